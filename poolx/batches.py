@@ -37,12 +37,11 @@ def offsets_of(data: Data) -> dict[str, Array]:
     return {key: host(ptr) for key, ptr in slices.items() if isinstance(ptr, Tensor)}
 
 
-def new_batch(ptr: Array, device: torch.device) -> Batch:
+def new_batch(ptr: Array) -> Batch:
     """A batch of graphs with these node offsets and no attributes yet."""
     batch = Batch(_base_cls=Data)
     batch._num_graphs, batch._slice_dict, batch._inc_dict = len(ptr) - 1, {}, {}
-    batch.batch = torch.from_numpy(owners(ptr)).to(device, non_blocking=True)
-    batch.ptr = torch.from_numpy(ptr).to(device, non_blocking=True)
+    batch.batch, batch.ptr = torch.from_numpy(owners(ptr)), torch.from_numpy(ptr)
     return batch
 
 

@@ -116,30 +116,26 @@ class Packed:
     def nbytes(self) -> int:
         return sum(value.nbytes for value in self.values.values())
 
-    def to(self, device: torch.device) -> "Packed":
-        return Packed({key: value.to(device) for key, value in self.values.items()}, self.ptr)
-
     def batch(self, graphs: Array | None = None) -> Batch:
         """These graphs, or all, as `Batch.from_data_list` would join them."""
         graphs = np.arange(len(self)) if graphs is None else graphs
-        device = self.values["x"].device
         shares: dict[int, tuple[Tensor, Array, Array]] = {}
         for ptr in self.ptr.values():
             if id(ptr) not in shares:
                 sizes = ptr[graphs + 1] - ptr[graphs]
-                rows = torch.from_numpy(ranges(ptr[graphs], sizes)).to(device, non_blocking=True)
+                rows = torch.from_numpy(ranges(ptr[graphs], sizes))
                 shares[id(ptr)] = rows, offsets(sizes), sizes
         node_ptr = shares[id(self.ptr["x"])][1]
         columns = {}
         for key, value in self.values.items():
             rows, ptr, sizes = shares[id(self.ptr[key])]
             if holds_nodes(key):
-                first = torch.from_numpy(node_ptr[:-1].repeat(sizes)).to(device, non_blocking=True)
+                first = torch.from_numpy(node_ptr[:-1].repeat(sizes))
                 value = value.gather(-1, rows.expand(*value.shape[:-1], -1)) + first
             else:
                 value = value.index_select(0, rows)
             columns[key] = value, ptr
-        batch = new_batch(node_ptr, device)
+        batch = new_batch(node_ptr)
         put(batch, columns, node_ptr)
         return batch
 

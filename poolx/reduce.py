@@ -83,6 +83,9 @@ class Aggregate(Reducer):
         self.in_channels = getattr(self.aggr, "in_channels", getattr(self.aggr, "channels", None))
 
     def forward(self, x: Tensor, assignment: Assignment) -> Tensor:
+        if type(self.aggr) is pyg.MeanAggregation and x.is_floating_point():  # It needs no order.
+            total = assignment.sum(x.to(torch.promote_types(x.dtype, torch.float32)))
+            return (total / assignment.sizes.clamp(min=1).unsqueeze(1)).to(x.dtype)
         cluster, order = assignment.cluster.sort(stable=True)  # Several aggregations need this.
         rows = x[assignment.node[order]].to(torch.promote_types(x.dtype, torch.float32))
         if assignment.scale is not None:

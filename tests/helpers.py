@@ -17,6 +17,10 @@ from poolx.families import from_edges
 # Read before the fixtures point POOLX_DATA at a scratch folder.
 REAL_DATA = os.environ.get("POOLX_DATA")
 
+CUDA = pytest.param(
+    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+)
+
 
 def real_data(part):
     if not REAL_DATA or not (Path(REAL_DATA) / part).exists():

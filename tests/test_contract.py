@@ -1,5 +1,6 @@
 import pytest
 import torch
+from helpers import CUDA
 
 import poolx
 from poolx import Assignment, Pool, RepeatedPool, connect, reduce, select, testing
@@ -39,7 +40,6 @@ CONNECTORS = {
     "overlap": connect.Overlap,
     "none": lambda: None,
 }
-NO_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 @pytest.mark.parametrize("selector", SELECTORS)
@@ -52,7 +52,7 @@ def test_every_combination(selector, reducer, connector):
 
 
 @pytest.mark.parametrize("name", poolx.list_pools())
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_CUDA)])
+@pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_every_named_method(name, device):
     testing.assert_contract(poolx.get_pool(name, in_channels=8), device)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from torch_geometric.data import Batch
@@ -36,6 +37,7 @@ class Loader:
     ) -> None:
         self.graphs, self.ids, self.batch_size = graphs, ids, batch_size
         self.shuffle, self.rank, self.world_size = shuffle, rank, world_size
+        self.collate: Callable[[Array], Any] = graphs.batch
 
     def __len__(self) -> int:
         return math.ceil(len(self.ids) / (self.batch_size * self.world_size))
@@ -45,4 +47,4 @@ class Loader:
         if self.shuffle is not None:
             ids = np.random.default_rng(self.shuffle()).permutation(ids)
         for start in range(0, len(ids), step):
-            yield self.graphs.batch(ids[start : start + step][self.rank :: self.world_size].copy())
+            yield self.collate(ids[start : start + step][self.rank :: self.world_size].copy())

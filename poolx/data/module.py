@@ -42,8 +42,6 @@ class GraphData(LightningDataModule):
         outputs: The number of classes, if the data does not show them all.
         nodes: The vocabulary, width and types of node features; inferred if absent.
         edges: The same for edge features.
-        on_device: Keep the data set on the GPU if it takes under a third of the free memory.
-            Otherwise it is memory-mapped. This has been tested on CPUs only.
     """
 
     def __init__(
@@ -56,7 +54,6 @@ class GraphData(LightningDataModule):
         outputs: int | None = None,
         nodes: Features | None = None,
         edges: Features | None = None,
-        on_device: bool = False,
     ) -> None:
         super().__init__()
         self.source = source if isinstance(source, Source) else InMemory(source)
@@ -65,7 +62,6 @@ class GraphData(LightningDataModule):
         self.batch_size = at_least("batch_size", batch_size, 1)
         self.split = split or Split()
         self.prepared: Packed | None = None
-        self.on_device = on_device
         self._seed = torch.initial_seed()
 
     @cached_property
@@ -119,10 +115,6 @@ class GraphData(LightningDataModule):
         if self.prepared is None and self.trainer is not None:
             network = getattr(self.trainer.lightning_module, "network", None)
             self.prepare(getattr(network, "precompute", None))
-        device = self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
-        if self.on_device and device.type == "cuda" and self.prepared is not None:
-            fits = 3 * self.prepared.nbytes < torch.cuda.mem_get_info(device)[0]
-            self.prepared = self.prepared.to(device) if fits else self.prepared
 
     def train_dataloader(self) -> Loader:
         trainer, passes = self.trainer, itertools.count()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
 from poolx.graph import Graph
-from poolx.models.norms import Norm, normaliser
+from poolx.models.norms import Norm, Real, normaliser
 from poolx.propagate import propagate
 
 _EDGE_RANK = 8
@@ -27,7 +27,7 @@ class GINE(nn.Module):
         norm: The normalisation inside the MLP.
         sine: Use `sin(sine * h)` inside the MLP in place of a ReLU. A ReLU network is linear in
             places, so it can cancel a difference that WL finds; this behaves more like a hash.
-        fuse: On a CPU, train in compiled loops. They have no second derivative.
+        fuse: Train in compiled kernels. They have no second derivative.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class GINE(nn.Module):
         self.norm = normaliser(norm, expand * width)
         self.down = nn.Linear(expand * width, width, bias=False)
 
-    def forward(self, x: Tensor, graph: Graph, real: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, graph: Graph, real: Real | None = None) -> Tensor:
         source, target = graph.edge_index.unbind()
         messages = propagate(x, source, target, x.size(0), graph.edge_weight, graph.edge_attr)
         h = self.norm(self.up(torch.addcmul(messages, x, 1 + self.eps)), real)
@@ -89,7 +89,7 @@ class PyGConv(nn.Module):
         self.conv = conv(**{k: v for k, v in defaults.items() if k in accepted} | options)
         self.takes = set(inspect.signature(self.conv.forward).parameters)
 
-    def forward(self, x: Tensor, graph: Graph, real: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, graph: Graph, real: Real | None = None) -> Tensor:
         edge_attr, weight = graph.edge_attr, graph.edge_weight
         if edge_attr is None and "edge_attr" in self.takes:
             edge_attr = x.new_zeros(graph.num_edges, x.size(1))

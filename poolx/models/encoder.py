@@ -1,8 +1,9 @@
 """From a data set's raw features to hidden ones."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +28,7 @@ class GraphEncoder(nn.Module):
         self.edges = None if schema.edges == Features() else FeatureEncoder(schema.edges, width)
 
     def forward(self, data: Data, *, compact: bool = False) -> Graph:
-        """With `compact`, a CPU encodes each distinct edge once: see `Graph.edge_code`."""
+        """With `compact`, each distinct edge is encoded once: see `Graph.edge_code`."""
         graph = Graph.from_data(data)
         found = graph.attributes
         values, members = [graph.x, found.get("x_codes")], found.get("member_index")
@@ -42,6 +43,9 @@ class GraphEncoder(nn.Module):
             hashes = hashes if types is None else row_hashes(host(types), hashes)
             first, code = map(torch.from_numpy, first_and_inverse(hashes))
             attr, types, rows = attr[first], None if types is None else types[first], len(first)
+        elif compact and "padded" in found and self.edges.combinations < rows:
+            attr, types, code = self.edges.enumerated(rows, attr, types)
+            rows = self.edges.combinations
         return replace(graph, x=x, edge_attr=self.edges(rows, [attr], types), edge_code=code)
 
 
@@ -62,6 +66,8 @@ class FeatureEncoder(nn.Module):
         if features.vocabulary:
             self.codes = nn.Parameter(torch.randn(sum(features.vocabulary), width) * scale)
         self.linear = nn.Linear(features.width, width, bias=False) if features.width else None
+        self.radices = [max(features.types, 1), *(size + 1 for size in features.vocabulary)]
+        self.combinations: Any = math.inf if features.width else math.prod(self.radices)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         # These move as buffers do. They are none, since weight averaging would round them down.
@@ -75,21 +81,13 @@ class FeatureEncoder(nn.Module):
         types: Tensor | None,
         members: Tensor | None = None,
     ) -> Tensor:
-        codes, real = codes_and_reals(values)
-        given = [0 if part is None else part.size(1) for part in (codes, real)]
-        if given != [len(self.features.vocabulary), self.features.width]:
-            raise ValueError(
-                f"the data has {given[0]} columns of codes and {given[1]} of real features, "
-                f"but the model was built for {self.features}"
-            )
+        codes, real = self._checked(values, types)
         row = torch.arange(rows, device=self.types.device)
         if self.features.types and types is not None:
-            _require(((types >= 0) & (types < self.features.types)).all(), "node or edge type")
             h = propagate(self.types, types.long(), row, rows)
         else:
             h = self.types[0].expand(rows, -1)
         if codes is not None and self.codes is not None:
-            _require(((codes >= -1) & (codes < self.vocabulary)).all(), "category code")
             entry = (codes.clamp(min=0) + self.first_row).flatten()
             row = row.unsqueeze(1).expand_as(codes).flatten()
             own = propagate(self.codes, entry, row, rows, (codes >= 0).flatten())
@@ -99,6 +97,42 @@ class FeatureEncoder(nn.Module):
         if real is not None and self.linear is not None:
             h = h + self.linear(real.to(h.dtype))
         return h
+
+    def enumerated(
+        self, rows: int, attr: Tensor | None, types: Tensor | None
+    ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
+        """The codes and type of every combination, and which of those each row has.
+
+        Unlike a search for the distinct rows, this gives shapes that are known beforehand.
+        """
+        codes, _ = self._checked([attr], types)
+        number = torch.zeros(rows, dtype=torch.long, device=self.types.device)
+        if self.features.types and types is not None:
+            number += types
+        for digit, radix in zip(
+            () if codes is None else codes.t() + 1, self.radices[1:], strict=True
+        ):
+            number = torch.add(digit, number, alpha=radix)
+        ranges = [torch.arange(radix, device=number.device) for radix in self.radices]
+        every = torch.cartesian_prod(*ranges).view(self.combinations, -1)
+        return every[:, 1:] - 1, every[:, 0], number
+
+    def _checked(
+        self, values: list[Tensor | None], types: Tensor | None
+    ) -> tuple[Tensor | None, Tensor | None]:
+        """The codes and the real features, if they and the types fit the schema."""
+        codes, real = codes_and_reals(values)
+        given = [0 if part is None else part.size(1) for part in (codes, real)]
+        if given != [len(self.features.vocabulary), self.features.width]:
+            raise ValueError(
+                f"the data has {given[0]} columns of codes and {given[1]} of real features, "
+                f"but the model was built for {self.features}"
+            )
+        if self.features.types and types is not None:
+            _require(((types >= 0) & (types < self.features.types)).all(), "node or edge type")
+        if codes is not None:
+            _require(((codes >= -1) & (codes < self.vocabulary)).all(), "category code")
+        return codes, real
 
 
 class VocabularyError(ValueError):

@@ -14,7 +14,7 @@ from poolx.graph import Graph, attributes_of
 from poolx.hierarchy import Level
 from poolx.models.encoder import GraphEncoder
 from poolx.models.layers import Layers
-from poolx.models.network import Network, Output, summed_losses
+from poolx.models.network import Network, Output, ignores_filler, summed_losses
 from poolx.models.norms import Norm, norm_for
 from poolx.models.readout import Readout, TypePooling
 from poolx.part import mlp
@@ -81,7 +81,9 @@ class Hierarchical(Network):
 
     @property
     def takes_padding(self) -> bool:
-        return all(self.precompute.names)
+        selecting = {part for step in self.steps for part in step.pool.select.modules()}
+        parts = (part for part in self.modules() if part not in selecting)
+        return all(self.precompute.names) and all(map(ignores_filler, parts))
 
     @property
     def depths(self) -> list[int]:
@@ -130,7 +132,8 @@ class _Neural:
             )
         if str(level) in self.network.sizes:
             size = pooled.assignment.sizes.clamp(max=_LARGEST_SIZE)
-            return pooled.with_features(pooled.x + self.network.sizes[str(level)](size))
+            table: Any = self.network.sizes[str(level)].weight  # Its own backward pass is slower.
+            return pooled.with_features(pooled.x + table.index_select(0, size))
         return pooled
 
     def refine(self, level: int, graph: Graph) -> Tensor:

@@ -1,16 +1,18 @@
 """Residual stacks of message-passing layers."""
 
+import shutil
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils._triton import has_triton
 from torch_geometric.nn import MessagePassing
 
 from poolx.errors import at_least
 from poolx.graph import Graph
 from poolx.models.convs import GINE, GINPlus, build_conv
 from poolx.models.fused import fused_layer
-from poolx.models.norms import Norm, normaliser
+from poolx.models.norms import Norm, Real, normaliser
 from poolx.propagate import runs_on_host
 
 
@@ -46,17 +48,24 @@ class Layers(nn.Module):
     def forward(self, graph: Graph, padded: bool = False) -> Tensor:
         """If `padded`, the last graph is filler, and stays out of the batch statistics."""
         x = graph.x
-        real = (graph.batch < graph.num_graphs - 1).unsqueeze(1) if padded else None
-        fusable = self.training and not padded and len(x) > 1 and _is_plain_float(graph)
-        graph = graph if fusable or not self.convs else graph.expanded()  # Once for all layers.
+        if not self.convs:
+            return x
+        real = Real.of(graph) if padded else None
+        fusable = self.training and _is_plain_float(graph)
+        fusable &= runs_triton(x) if padded else runs_on_host(x) and len(x) > 1
+        graph = graph if fusable else graph.expanded()  # Once for all layers.
         for conv, norm in zip(self.convs, self.norms, strict=True):
             own = conv.with_own_edges(graph) if isinstance(conv, GINPlus) else graph
-            if fusable and isinstance(conv, GINE) and conv.fuses and norm.training:
+            if not (fusable and isinstance(conv, GINE) and conv.fuses and norm.training):
+                h = norm(conv(x, own.expanded(), real), real)
+                h = h.relu_() if self.rectify else h
+            elif real is None:
                 linears, norms = (conv.up, conv.down), (conv.norm, norm)
                 h = fused_layer(x, own, conv.eps, linears, norms, self.rectify)
             else:
-                h = norm(conv(x, own.expanded(), real), real)
-                h = h.relu_() if self.rectify else h
+                from poolx.models import gpu
+
+                h = gpu.fused_layer(x, own, conv, norm, real, self.rectify)
             x = x + self.dropout(h)
         return x
 
@@ -64,11 +73,15 @@ class Layers(nn.Module):
 def _is_plain_float(graph: Graph) -> bool:
     x, edge_attr = graph.x, graph.edge_attr
     return (
-        runs_on_host(x)
-        and x.dtype in (torch.float32, torch.float64)
+        x.dtype in (torch.float32, torch.float64)
         and (edge_attr is None or edge_attr.dtype == x.dtype)
-        and not torch.is_autocast_enabled("cpu")
+        and not torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu")
     )
+
+
+def runs_triton(x: Tensor) -> bool:
+    """Triton builds its launchers with a C compiler, which small containers lack."""
+    return x.is_cuda and has_triton() and any(map(shutil.which, ("gcc", "clang")))
 
 
 class Dropout(nn.Dropout):

@@ -8,7 +8,7 @@ from torch_geometric.nn import global_mean_pool
 
 from poolx.errors import at_least
 from poolx.models.encoder import GraphEncoder
-from poolx.models.network import Network, Output
+from poolx.models.network import Network, Output, ignores_filler
 from poolx.schema import Features, Schema
 
 
@@ -31,6 +31,10 @@ class MLP(Network):
         for _ in range(at_least("layers", layers, 0)):
             self.head.extend([nn.Linear(width, width), nn.ReLU(), nn.Dropout(dropout)])
         self.head.append(nn.Linear(width, schema.outputs))
+
+    @property
+    def takes_padding(self) -> bool:
+        return all(map(ignores_filler, self.modules()))
 
     def forward(self, data: Data) -> Output:
         graph = self.encoder(data)

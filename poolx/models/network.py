@@ -6,12 +6,18 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch_geometric.data import Data
-from torch_geometric.nn import Linear
+from torch_geometric.nn import Linear, aggr
 
 from poolx.assignment import add_losses
 from poolx.graph import Graph
 from poolx.pool import Pooled
 from poolx.precompute import Precompute
+
+_ROW_BY_ROW = {
+    *(nn.Dropout, nn.Embedding, nn.Linear, nn.ReLU),
+    *(nn.ModuleDict, nn.ModuleList, nn.ParameterDict, nn.Sequential),
+    *(aggr.MeanAggregation, aggr.SumAggregation),
+}
 
 
 class Output(NamedTuple):
@@ -47,6 +53,11 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, data: Data) -> Output: ...
+
+
+def ignores_filler(part: nn.Module) -> bool:
+    """Whether a part is known to mix no graphs, and to read no value back from its device."""
+    return type(part) in _ROW_BY_ROW or type(part).__module__.startswith("poolx.")
 
 
 def summed_losses(graphs: Sequence[Graph]) -> dict[str, Tensor]:

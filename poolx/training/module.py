@@ -6,16 +6,17 @@ from typing import Any, Literal
 
 import torch
 from lightning.pytorch import LightningModule
+from lightning.pytorch.utilities import rank_zero_info
 from torch import Tensor
 from torch.optim import AdamW, lr_scheduler
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 
-from poolx.data import Loader
 from poolx.errors import at_least, one_of
-from poolx.models import Network, Output
+from poolx.models import Network
 from poolx.schema import Schema, as_columns
+from poolx.structure import Array
 from poolx.training.muon import Muon
-from poolx.training.padding import Padding, Replay
+from poolx.training.replay import DEVICES, Replays, obstacle
 from poolx.training.tasks import task_for
 
 Optimizer = Literal["adamw", "muon"]
@@ -39,9 +40,8 @@ class GraphModule(LightningModule):
         patience: See `schedule`.
         min_lr: See `schedule`.
         loss_weights: The weights of the pools' auxiliary losses by name; 1 for those not named.
-        replay: Pad training batches to one shape and, on CUDA in 32 bits, replay the forward and
-            backward pass as CUDA graphs. A network with a learned selector runs as usual. This
-            has been tested on CPUs only.
+        replay: On CUDA, pad batches to one shape and replay each whole step as a CUDA graph, if
+            nothing stands in the way. A run says what does.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class GraphModule(LightningModule):
         patience: int = 20,
         min_lr: float = 1e-5,
         loss_weights: dict[str, float] | None = None,
-        replay: bool = False,
+        replay: bool = True,
     ) -> None:
         super().__init__()
         self.network, self.schema, self.task = network(schema), schema, task_for(schema)
@@ -69,34 +69,57 @@ class GraphModule(LightningModule):
         self._losses: list[dict[str, Tensor]] = []
         self._halving: lr_scheduler.ReduceLROnPlateau | None = None
         self.replay = replay
-        self._replay: Replay | None = None
-        self._seen: list[tuple[Tensor, Tensor]] = []
+        self._replays: Replays | None = None
+        self._replayed = False
+        self._seen: list[tuple[Tensor, ...]] = []
 
     def forward(self, batch: Batch) -> Tensor:
         """Predictions in the targets' own units, or probabilities."""
         return self.task.predict(self.network(batch).values)
 
     def on_train_start(self) -> None:
-        loader, exact = self.trainer.train_dataloader, self.trainer.precision == "32-true"
-        if self.replay and exact and self.network.takes_padding and isinstance(loader, Loader):
-            padding = Padding(loader.graphs, loader.ids, loader.batch_size)
-            self._replay = Replay(self.network, padding)
+        if not self.replay or self.device.type not in DEVICES:
+            return
+        known = type(self) is GraphModule and self.network.takes_padding
+        if reason := obstacle(self.trainer) if known else "this model":
+            rank_zero_info(f"Steps run without CUDA graphs, because of {reason}.")
+        else:
+            self._replays = Replays(self, self._loss, self._scored)
 
-    def training_step(self, batch: Batch) -> Tensor:
-        replayed = None if self._replay is None else self._replay(batch)
-        values, auxiliary = self.network(batch) if replayed is None else Output(replayed, {})
+    def on_train_end(self) -> None:
+        if self._replays is not None:
+            self._replays.release()
+        self._replays = None
+
+    def training_step(self, batch: Batch | Array) -> Tensor:
+        self._replayed = self._replays is not None and not isinstance(batch, Data)
+        if self._replays is not None and self._replayed:
+            losses = {"loss": self._replays.train(batch)}
+        else:
+            losses = self._named_losses(batch)
+        # Logging each step would cost as much as a small step does.
+        self._losses.append({name: loss.detach() for name, loss in losses.items()})
+        own = losses.pop("loss")
+        return sum((self.loss_weights.get(name, 1.0) * v for name, v in losses.items()), own)
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if not self._replayed:
+            super().backward(loss, *args, **kwargs)
+
+    def configure_gradient_clipping(self, *args: Any, **kwargs: Any) -> None:
+        if not self._replayed:
+            super().configure_gradient_clipping(*args, **kwargs)
+
+    def _loss(self, batch: Data) -> Tensor:
+        return self._named_losses(batch)["loss"]
+
+    def _named_losses(self, batch: Data) -> dict[str, Tensor]:
+        values, auxiliary = self.network(batch)
         if unknown := self.loss_weights.keys() - auxiliary.keys():
             raise ValueError(
                 f"loss_weights names {sorted(unknown)}, but the pools' losses are {list(auxiliary)}"
             )
-        losses = {
-            "loss": self.task.loss(values, self._targets(batch, values, "train")),
-            **auxiliary,
-        }
-        # Logging each step would cost as much as a small step does.
-        self._losses.append({name: loss.detach() for name, loss in losses.items()})
-        weighted = (self.loss_weights.get(name, 1.0) * loss for name, loss in auxiliary.items())
-        return sum(weighted, losses["loss"])
+        return {"loss": self.task.loss(values, self._targets(batch, values, "train")), **auxiliary}
 
     def on_train_epoch_end(self) -> None:
         for name in self._losses[0] if self._losses else ():
@@ -113,11 +136,14 @@ class GraphModule(LightningModule):
         if scheduler is not self._halving:
             super().lr_scheduler_step(scheduler, metric)
 
-    def validation_step(self, batch: Batch) -> None:
-        self._evaluate(batch, "val")
+    def validation_step(self, batch: Batch | Array) -> None:
+        if self._replays is None or isinstance(batch, Data):
+            self._seen.append(self._scored(batch, "val"))
+        else:
+            self._seen.append(self._replays.validate(batch))
 
     def test_step(self, batch: Batch) -> None:
-        self._evaluate(batch, "test")
+        self._seen.append(self._scored(batch, "test"))
 
     def on_validation_epoch_end(self) -> None:
         self._log_metrics("val")
@@ -125,9 +151,9 @@ class GraphModule(LightningModule):
     def on_test_epoch_end(self) -> None:
         self._log_metrics("test")
 
-    def _evaluate(self, batch: Batch, split: str) -> None:
+    def _scored(self, batch: Data, split: str = "val") -> tuple[Tensor, Tensor]:
         values = self.network(batch).values
-        self._seen.append((values, self._targets(batch, values, split)))
+        return values, self._targets(batch, values, split)
 
     def _targets(self, batch: Batch, values: Tensor, split: str) -> Tensor:
         """One row per prediction. Nodes outside the split's mask count as unlabelled."""
@@ -148,14 +174,17 @@ class GraphModule(LightningModule):
             own, shares = shares[0], [None] * self.trainer.world_size
             torch.distributed.all_gather_object(shares, own)
         values, y = (torch.cat(part).to(self.device) for part in zip(*shares, strict=True))
-        scores = self.task.metrics(self.task.predict(values), y)
+        scores = self.task.metrics(self.task.predict(values).cpu(), y.cpu())
         for name, score in (scores | {"loss": self.task.loss(values, y)}).items():
             shown = name == self.task.metric
             self.log(f"{split}/{name}", float(score), prog_bar=shown, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
         options: dict[str, Any] = {"lr": self.lr, "weight_decay": self.weight_decay}
-        options["fused"] = not self.trainer.gradient_clip_val  # Lightning cannot clip for it.
+        # In mixed precision, Lightning cannot clip for a fused optimizer.
+        options["fused"] = not (
+            self.trainer.gradient_clip_val and "mixed" in self.trainer.precision
+        )
         if self.optimizer == "muon":
             optimizer: AdamW = Muon(self, self.network.hidden_matrices(), **options)
         else:

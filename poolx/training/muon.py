@@ -17,7 +17,8 @@ class Muon(torch.optim.AdamW):
     """Takes orthogonalised steps for `matrices`, and AdamW's steps for the other parameters.
 
     It follows `torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, which takes matrices only
-    and one at a time. A graph network has many small ones, so this stacks those of one shape.
+    and one at a time. A graph network has many small ones, so this stacks those of one shape
+    with those of its transpose.
     """
 
     def __init__(self, network: nn.Module, matrices: list[Tensor], **options: Any) -> None:
@@ -29,17 +30,30 @@ class Muon(torch.optim.AdamW):
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None if closure is None else closure()
-        group, by_shape = self.param_groups[1], defaultdict(list)
+        group = self.param_groups[1]
+        by_shape: dict[Any, dict[Any, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
         for matrix in group["params"]:
             if matrix.grad is not None:
-                by_shape[matrix.shape].append(matrix)
-        for matrices in by_shape.values():
-            self._step_stacked(matrices, group["lr"], group["weight_decay"])
+                by_shape[frozenset(matrix.shape)][matrix.shape].append(matrix)
+        for alike in by_shape.values():
+            self._step_stacked([*alike.values()], group["lr"], group["weight_decay"])
         super().step()
         return loss
 
     @torch.no_grad()
-    def _step_stacked(self, matrices: list[Any], lr: float, weight_decay: float) -> None:
+    def _step_stacked(self, groups: list[list[Any]], lr: Any, weight_decay: float) -> None:
+        """Each group has one shape. `lr` is a float, or a tensor if the step is being recorded."""
+        stacks = [self._look_ahead(matrices) for matrices in groups]
+        tall = [stack.size(1) > stack.size(2) for stack in stacks]
+        wide = torch.cat([s.mT if turn else s for s, turn in zip(stacks, tall, strict=True)])
+        size = 0.2 * wide.size(2) ** 0.5  # Gives the steps the size of AdamW's.
+        steps = (_orthogonalised(wide) * (lr * size)).split([len(stack) for stack in stacks])
+        for matrices, step, turn in zip(groups, steps, tall, strict=True):
+            torch._foreach_mul_(matrices, 1 - lr * weight_decay)
+            torch._foreach_sub_(matrices, (step.mT if turn else step).contiguous().unbind())
+
+    def _look_ahead(self, matrices: list[Any]) -> Tensor:
+        """Move the gradients into the momenta. Returns Nesterov's directions."""
         grads = [matrix.grad for matrix in matrices]
         for matrix in matrices:
             if not self.state[matrix]:
@@ -47,15 +61,10 @@ class Muon(torch.optim.AdamW):
             matrix.grad = None  # So that AdamW passes over it.
         momenta = [self.state[matrix]["momentum"] for matrix in matrices]
         torch._foreach_lerp_(momenta, grads, 1 - _MOMENTUM)
-        ahead = torch.stack(grads).lerp_(torch.stack(momenta), _MOMENTUM)
-        size = 0.2 * max(ahead.shape[1:]) ** 0.5  # Gives the steps the size of AdamW's.
-        torch._foreach_mul_(matrices, 1 - lr * weight_decay)
-        torch._foreach_add_(matrices, _orthogonalised(ahead).unbind(), alpha=-lr * size)
+        return torch.stack(grads).lerp_(torch.stack(momenta), _MOMENTUM)
 
 
 def _orthogonalised(stack: Tensor) -> Tensor:
-    if stack.size(1) > stack.size(2):
-        return _orthogonalised(stack.mT).mT
     x = stack / torch.linalg.matrix_norm(stack, keepdim=True).clamp(min=1e-7)
     for a, b, c in _NEWTON_SCHULZ:
         gram = x @ x.mT

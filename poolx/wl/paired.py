@@ -59,7 +59,7 @@ def paired_test(
     originals = [g, h] * _RELABELLINGS + [g, g] * _RELABELLINGS
     copies = [relabelled(graph, generator)[0] for graph in originals]
     network, graphs = prepared(build, copies, transform, seed)
-    model = _Embedder(network, graphs.to(torch.device(device))).to(device)
+    model = _Embedder(network, graphs).to(device)
     batches = np.arange(len(copies)).reshape(2, -1, _BATCH)
     epochs = _train(model, batches[0]) if train else 0
     with torch.no_grad():
@@ -76,7 +76,8 @@ class _Embedder(nn.Module):
         self.norm = nn.BatchNorm1d(OUTPUTS, eps=1e-12, momentum=1.0, dtype=torch.float64)
 
     def forward(self, ids: np.ndarray) -> Tensor:
-        return self.norm(self.network(self.graphs.batch(ids)).values)
+        batch = self.graphs.batch(ids).to(self.norm.weight.device)
+        return self.norm(self.network(batch).values)
 
 
 def _train(model: _Embedder, batches: np.ndarray) -> int:
