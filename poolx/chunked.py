@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
-from torch_geometric.transforms import Compose
+from torch_geometric.transforms import AddLaplacianEigenvectorPE, AddRandomWalkPE, Compose
 from tqdm import tqdm
 
 from poolx.errors import SizeLimitError
@@ -71,6 +71,7 @@ def apply(transform: Transform, batch: Batch) -> Batch:
         for part in transform.transforms:
             batch = apply(part, batch)
         return batch
+    _refuse_rounding(transform, batch)
     graphs = []
     for number, graph in enumerate(batch.to_data_list()):
         if graph.x is not None and graph.x.numel() == 0 and graph.x.size(-1) == 0:
@@ -78,6 +79,19 @@ def apply(transform: Transform, batch: Batch) -> Batch:
         with _numbered(np.array([number])):
             graphs.append(transform(graph))
     return Packed.of(graphs).batch()
+
+
+def _refuse_rounding(transform: object, batch: Batch) -> None:
+    if (
+        isinstance(transform, AddRandomWalkPE | AddLaplacianEigenvectorPE)
+        and transform.attr_name is None
+        and batch.x is not None
+        and not batch.x.is_floating_point()
+    ):
+        raise ValueError(
+            f"{type(transform).__name__} would round its values to join them to the codes in x: "
+            "leave attr_name at its default, under which poolx's networks read them"
+        )
 
 
 def _takes_batches(transform: object) -> bool:

@@ -12,6 +12,10 @@ from poolx.errors import one_of
 
 TaskName = Literal["regression", "binary", "multiclass"]
 
+# Where PyG's transforms put positional encodings, and all that a network reads of a node.
+POSITIONS = ("random_walk_pe", "laplacian_eigenvector_pe")
+NODE_FEATURES = ("x", "x_codes", *POSITIONS)
+
 
 @dataclass(frozen=True)
 class Features:
@@ -81,9 +85,9 @@ class Schema:
         """
         data = graphs if isinstance(graphs, Data) else Batch.from_data_list(list(graphs))
         found = data.to_dict()
-        nodes = Features.of([found.get("x"), found.get("x_codes")], found.get("node_type"))
+        nodes = Features.of([found.get(key) for key in NODE_FEATURES], found.get("node_type"))
         edges = Features.of([found.get("edge_attr")], found.get("edge_type"))
-        for key in {"x", "edge_attr", "y"} & found.keys():
+        for key in {*NODE_FEATURES, "edge_attr", "y"} & found.keys():
             values = found[key]
             if (
                 values.is_floating_point()

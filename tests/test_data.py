@@ -12,10 +12,11 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import AddRandomWalkPE, AddSelfLoops
 
-from poolx import Pool, Precompute, data
+from poolx import Pool, Precompute, data, wl
 from poolx.data import GraphData, Loaded, Packed, Split
 from poolx.data.cache import cached, key_of
 from poolx.families import cycles
+from poolx.models import GIN
 from poolx.schema import Features, Schema
 from poolx.transforms import CellularRingEncoding
 
@@ -132,3 +133,19 @@ def test_ogb_reopens_in_a_new_process_with_its_gaps(monkeypatch):
     code += "print(int(y.isnan().sum()))"
     assert y.shape == (7831, 12)
     assert int(subprocess.check_output([sys.executable, "-c", code])) == y.isnan().sum() > 0
+
+
+def test_positional_encodings_reach_the_network_or_are_refused():
+    pair = [cycles(6), cycles(3, 3)]
+    for graph in pair:
+        graph.x, graph.y = torch.zeros(6, 1, dtype=torch.long), torch.ones(1)
+    data = GraphData(pair * 10, AddRandomWalkPE(3))
+    assert data.schema.nodes == Features((1,), 3, varied=True)
+    values = GIN(data.schema).eval()(data.graphs.batch(np.arange(2))).values
+    assert (values[0] - values[1]).abs() > 1e-4
+    with pytest.raises(ValueError, match="would round its values"):
+        _ = GraphData(pair, AddRandomWalkPE(3, attr_name=None)).graphs
+    with pytest.raises(ValueError, match=r"cannot carry 'random_walk_pe'.*add it afterwards"):
+        _ = GraphData(pair, [AddRandomWalkPE(3), CellularRingEncoding()]).graphs
+    with pytest.raises(ValueError, match="random_walk_pe has no exact reading"):
+        wl.fingerprint(pair, AddRandomWalkPE(3))

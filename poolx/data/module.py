@@ -11,7 +11,7 @@ import torch
 from lightning.pytorch import LightningDataModule
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
-from torch_geometric.transforms import BaseTransform, Compose
+from torch_geometric.transforms import AddRandomWalkPE, BaseTransform, Compose
 
 from poolx.chunked import transformed
 from poolx.data.cache import cached, key_of
@@ -99,9 +99,13 @@ class GraphData(LightningDataModule):
     def schema(self) -> Schema:
         found = Schema.of(Data(**{k: v for k, v in self.graphs.values.items() if k != "y"}))
         nodes, edges, featuriser = found.nodes, found.edges, self.loaded.featuriser
-        if featuriser == FEATURISER and isinstance(self.transform, Encoding | None):
+        whole = Compose([]) if self.transform is None else self.transform
+        parts = whole.transforms if isinstance(whole, Compose) else [whole]
+        if featuriser == FEATURISER and all(
+            isinstance(p, Encoding | AddRandomWalkPE) for p in parts
+        ):
             # Leave room for every atom and bond that a later table may have.
-            full = Schema.of((self.transform or Compose([]))(_every_code()))
+            full = Schema.of(whole(_every_code()))
             nodes, edges = nodes.widened(full.nodes), edges.widened(full.edges)
         nodes, edges = replace(self.nodes or nodes, varied=nodes.varied), self.edges or edges
         return replace(self.target_schema, nodes=nodes, edges=edges, featuriser=featuriser)

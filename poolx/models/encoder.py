@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 
 from poolx.graph import Graph, host
 from poolx.propagate import propagate, runs_on_host
-from poolx.schema import Features, Schema, as_columns, codes_and_reals
+from poolx.schema import NODE_FEATURES, Features, Schema, as_columns, codes_and_reals
 from poolx.structure.hashing import first_and_inverse, row_hashes
 
 
@@ -31,7 +31,7 @@ class GraphEncoder(nn.Module):
         """With `compact`, each distinct edge is encoded once: see `Graph.edge_code`."""
         graph = Graph.from_data(data)
         found = graph.attributes
-        values, members = [graph.x, found.get("x_codes")], found.get("member_index")
+        values, members = [found.get(key) for key in NODE_FEATURES], found.get("member_index")
         x = self.nodes(graph.num_nodes, values, found.get("node_type"), members)
         if self.edges is None:
             return replace(graph, x=x, edge_attr=None)

@@ -14,6 +14,7 @@ from torch_geometric.transforms import BaseTransform
 from poolx.batches import drop, holds_nodes, put, resized
 from poolx.graph import host
 from poolx.propagate import propagate
+from poolx.schema import NODE_FEATURES
 from poolx.structure import SIZE_LIMIT, WORK_LIMIT, Array, Limits, offsets
 from poolx.transforms.inputs import Input, is_codes, one_hot
 
@@ -106,10 +107,10 @@ class Encoding(BaseTransform, ABC):
     def forward(self, data: Data) -> Data:
         graphs = Input(data, self.node_vocabulary, self.edge_vocabulary)
         for key in graphs.found.keys() - {*_REPLACED, *self._consumed}:
-            if holds_nodes(key) or key.startswith("edge_") or key == "x_codes":
+            if holds_nodes(key) or key.startswith("edge_") or key in NODE_FEATURES:
                 raise ValueError(
                     f"{type(self).__name__} cannot carry {key!r} over to the new nodes and edges: "
-                    "delete it, or make it part of x or edge_attr"
+                    "add it afterwards, delete it, or make it part of x or edge_attr"
                 )
         nodes, edges, build = self.plan(graphs)
         self.limits.check_size(nodes + edges, "nodes and edges")

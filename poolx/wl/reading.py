@@ -16,7 +16,7 @@ from poolx.graph import Graph, host
 from poolx.hierarchy import Level
 from poolx.packed import Graphs
 from poolx.pool import Pool, Pooled
-from poolx.schema import as_columns
+from poolx.schema import NODE_FEATURES, POSITIONS, as_columns
 from poolx.structure import SIZE_LIMIT, WORK_LIMIT, Array
 from poolx.structure.hashing import combine, multisets, row_hashes
 from poolx.transforms import Encoding
@@ -133,7 +133,9 @@ def _coloured(batch: Batch) -> Graph:
     """The graph with a hash of everything that `GraphEncoder` would read."""
     graph = Graph.from_data(batch)
     found = graph.attributes
-    colours = _labels(graph.num_nodes, found, "x", "x_codes", "node_type")
+    for key in found.keys() & POSITIONS:
+        raise ValueError(f"{key} has no exact reading: its rounding tells isomorphic graphs apart")
+    colours = _labels(graph.num_nodes, found, *NODE_FEATURES, "node_type")
     if "member_index" in found:
         part, whole = host(found["member_index"])
         colours = combine(colours, multisets(colours, part, whole, len(colours)))
