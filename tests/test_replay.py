@@ -18,6 +18,7 @@ SETUPS = {
         "--trainer.gradient_clip_algorithm=value",
     ],
     "averaged": [f"--trainer.callbacks={json.dumps([EMA])}"],
+    "ensemble": ["--model.members=2"],
     "classes": ["--data.task=multiclass", "-c", "models/gin.yaml"],
 }
 

@@ -56,7 +56,7 @@ def _levels(options: Any) -> Any:
     if options.pool or not options.ckpt_path:
         return draw.architecture(graph, transform, pools)
     predictor = Predictor(options.ckpt_path, "cpu")
-    network = predictor.network
+    network = predictor.network.members[0]
     assert isinstance(network, Hierarchical), "hierarchy_of has checked"
     batch = (chemistry.molecule(graph) if isinstance(graph, str) else Packed.of(graph)).batch()
     with torch.no_grad():

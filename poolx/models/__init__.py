@@ -4,6 +4,7 @@ from poolx.models.cin import CIN
 from poolx.models.convs import GINE, GINPlus
 from poolx.models.dss import DSSGNN
 from poolx.models.encoder import GraphEncoder
+from poolx.models.ensemble import Ensemble
 from poolx.models.gin import GIN
 from poolx.models.hierarchical import Hierarchical
 from poolx.models.layers import Layers
@@ -19,6 +20,7 @@ __all__ = [
     "GIN",
     "GINE",
     "MLP",
+    "Ensemble",
     "Features",
     "GINPlus",
     "GraphEncoder",

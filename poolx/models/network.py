@@ -41,6 +41,11 @@ class Network(nn.Module, ABC):
         """Whether its shapes follow from the batch's, and it heeds the attribute `padded`."""
         return False
 
+    @property
+    def members(self) -> list["Network"]:
+        """The networks that each get a loss of their own in training."""
+        return [self]
+
     def hidden_matrices(self) -> list[Tensor]:
         """The weights of the linear maps outside `encoder` and `head`, which Muon may train."""
         return [

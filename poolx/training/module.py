@@ -13,6 +13,7 @@ from torch_geometric.data import Batch, Data
 
 from poolx.errors import at_least, one_of
 from poolx.models import Network
+from poolx.models.ensemble import build, mean_losses
 from poolx.schema import Schema, as_columns
 from poolx.structure import Array
 from poolx.training.muon import Muon
@@ -29,6 +30,7 @@ class GraphModule(LightningModule):
     Args:
         network: Builds the network from the schema.
         schema: The data's features and targets.
+        members: Train this many networks side by side, and average their outputs.
         optimizer: `"muon"` orthogonalises the steps of the network's hidden matrices, and
             leaves the rest to AdamW.
         lr: The peak learning rate.
@@ -48,6 +50,7 @@ class GraphModule(LightningModule):
         self,
         network: Callable[[Schema], Network],
         schema: Schema,
+        members: int = 1,
         optimizer: Optimizer = "adamw",
         lr: float = 2e-3,
         weight_decay: float = 0.05,
@@ -59,7 +62,8 @@ class GraphModule(LightningModule):
         replay: bool = True,
     ) -> None:
         super().__init__()
-        self.network, self.schema, self.task = network(schema), schema, task_for(schema)
+        self.network = build(network, schema, members)
+        self.schema, self.task = schema, task_for(schema)
         self.lr, self.weight_decay, self.min_lr = lr, weight_decay, min_lr
         self.optimizer = one_of("optimizer", optimizer, Optimizer)
         self.schedule = one_of("schedule", schedule, Schedule)
@@ -114,7 +118,10 @@ class GraphModule(LightningModule):
         return self._named_losses(batch)["loss"]
 
     def _named_losses(self, batch: Data) -> dict[str, Tensor]:
-        values, auxiliary = self.network(batch)
+        return mean_losses([self._losses_of(member, batch) for member in self.network.members])
+
+    def _losses_of(self, member: Network, batch: Data) -> dict[str, Tensor]:
+        values, auxiliary = member(batch)
         if unknown := self.loss_weights.keys() - auxiliary.keys():
             raise ValueError(
                 f"loss_weights names {sorted(unknown)}, but the pools' losses are {list(auxiliary)}"

@@ -19,6 +19,7 @@ from poolx.data.table import Table, as_text
 from poolx.errors import SizeLimitError
 from poolx.models import Network
 from poolx.models.encoder import VocabularyError
+from poolx.models.ensemble import build
 from poolx.packed import Graphs, Packed
 from poolx.schema import Schema
 from poolx.structure import Array
@@ -53,7 +54,8 @@ class Predictor:
         self.config = config = checkpoint["poolx"]["config"]
         self.schema = Schema.from_dict(checkpoint["poolx"]["schema"])
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        network = instantiate(config["model"]["network"], Callable[[Schema], Network])(self.schema)
+        member = instantiate(config["model"]["network"], Callable[[Schema], Network])
+        network = build(member, self.schema, config["model"]["members"])
         state = checkpoint["state_dict"]
         network.load_state_dict({k.removeprefix("network."): v for k, v in state.items()})
         self.network, self.task = network.eval().to(self.device), task_for(self.schema)
