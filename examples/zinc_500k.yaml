@@ -30,4 +30,4 @@ model:
   weight_decay: 0.05
   schedule: linear
 trainer:
-  max_epochs: 1000
+  max_epochs: 600
