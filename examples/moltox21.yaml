@@ -26,6 +26,7 @@ model:
           layers: 4
           exchange: true
           embed_size: true
+  members: 5  # One network's score swings by 0.01 from seed to seed.
   optimizer: muon
   lr: 0.002
   schedule: linear

@@ -39,6 +39,7 @@ class Peek(Callback):
 
 def train(device, *flags, **options):
     common = ["--data.source=test_replay.Graphs", "--data.batch_size=10", "--model.lr=0.001"]
+    common += ["--model.replay=true"]
     return fit(
         *common, *flags, "--model.network.dropout=0", f"--trainer.accelerator={device}", **options
     )

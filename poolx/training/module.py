@@ -43,7 +43,7 @@ class GraphModule(LightningModule):
         min_lr: See `schedule`.
         loss_weights: The weights of the pools' auxiliary losses by name; 1 for those not named.
         replay: On CUDA, pad batches to one shape and replay each whole step as a CUDA graph, if
-            nothing stands in the way. A run says what does.
+            nothing stands in the way. A run says what does. This has been tested on CPUs only.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class GraphModule(LightningModule):
         patience: int = 20,
         min_lr: float = 1e-5,
         loss_weights: dict[str, float] | None = None,
-        replay: bool = True,
+        replay: bool = False,
     ) -> None:
         super().__init__()
         self.network = build(network, schema, members)
