@@ -10,9 +10,8 @@ model:
     init_args:
       width: 64
       layers: 0
-      norm: layer
-      dropout: 0.2
-      readout: both
+      dropout: 0.5
+      readout: mean
       levels:
         - pool:
             select:
@@ -20,14 +19,15 @@ model:
               init_args:
                 selector:
                   class_path: poolx.select.Cycles
-                  init_args: {max_size: 8, loose_edges: true}
+                  init_args: {max_size: 6, loose_edges: true}
             reduce: mean
             connect: null
-          layers: 4
+          layers: 2
           exchange: true
           embed_size: true
+  members: 5  # One network's score swings by 0.01 from seed to seed.
   optimizer: muon
   lr: 0.002
   schedule: linear
 trainer:
-  max_epochs: 20
+  max_epochs: 15
