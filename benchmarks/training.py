@@ -5,7 +5,7 @@ loading in the main process and in a worker. Each data set is cut to a random sa
 the fastest epoch after the first counts. Set-up is poolx's, from the loaded sample to its first
 step, with a cold cache.
 
-    python benchmarks/training.py [--quick] [--json] [--replay]
+    python benchmarks/training.py [--quick] [--json]
 """
 
 import argparse
@@ -94,9 +94,7 @@ def measure(pipeline, dataset, graphs, options):
     with tempfile.TemporaryDirectory() as cold, mock.patch.dict(os.environ, POOLX_DATA=cold):
         start = time.perf_counter()
         data = GraphData(Packed.from_batch(sample), transform, batch_size)
-        ours, our_peak = train(
-            GraphModule(network, data.schema, replay=options.replay), data, epochs
-        )
+        ours, our_peak = train(GraphModule(network, data.schema), data, epochs)
         listed = data.graphs.batch(data.ids["train"].numpy()).to_data_list()
 
     for graph in listed:  # The baseline is spared what it does not read.
@@ -129,7 +127,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="A small sample of ZINC alone.")
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--replay", action="store_true", help="Use CUDA graphs.")
     options, rows = parser.parse_args(), []
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)

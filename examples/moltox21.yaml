@@ -10,9 +10,8 @@ model:
     init_args:
       width: 64
       layers: 0
-      conv: gin+
       dropout: 0.3
-      readout: both
+      readout: all
       levels:
         - pool:
             select:
@@ -31,4 +30,4 @@ model:
   lr: 0.002
   schedule: linear
 trainer:
-  max_epochs: 30
+  max_epochs: 25

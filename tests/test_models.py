@@ -193,3 +193,10 @@ def test_bad_models_and_codes_are_named():
         Hierarchical(Schema(), conv="GCN")
     with pytest.raises(ValueError, match="source=1, which is not before it"):
         Hierarchical(Schema(), [Level("cycle", source=1)])
+
+
+def test_the_readout_all_gives_sum_mean_and_maximum():
+    readout, x = TypePooling(2, 1, "all"), torch.tensor([[-1.0, 4.0], [-3.0, 2.0], [5.0, 6.0]])
+    found = readout(x, torch.zeros(3, dtype=torch.long), torch.tensor([0, 0, 2]), 3)
+    pooled = torch.tensor([[-0.4, 0.6, -2, 3, -1, 4], [0] * 6, [0.5, 0.6, 5, 6, 5, 6]])
+    torch.testing.assert_close(found, (pooled @ readout.weight[0]).relu())

@@ -6,7 +6,7 @@ import torch
 from helpers import CUDA, random_graphs, to_data
 from torch.testing import assert_close
 
-from poolx import Level, Pool, select
+from poolx import Level, Pool, get_pool, list_pools, select
 from poolx.data import GraphData, Loader
 from poolx.models import MLP, Hierarchical, Schema, layers
 from poolx.training.padding import Padding, Resident
@@ -17,7 +17,7 @@ CHAIN = ["cycle", "ndp", Level("biconnected", options={"connect": "multigraph"})
 # The edges' features, the transform, and the network's options.
 SETUPS = {
     "gin": (None, None, {}),
-    "wide": ("codes", None, {"width": 70, "layers": 1}),
+    "wide": ("codes", None, {"width": 70, "layers": 1, "readout": "all"}),
     "ring encoding": ("reals", CellularRingEncoding(4, aggregate_nodes=True), {}),
     "bag encoding": ("codes", SubgraphBagEncoding("ego", 1), {"layers": 1, "norm": "layer"}),
     "exchange": ("codes", None, {"levels": [HIMP], "layers": 0, "conv": "gin+", "norm": "layer"}),
@@ -83,6 +83,13 @@ def test_a_padded_step_reads_no_value(setup):
     assert network.takes_padding
     network.to("meta")(padding_for(graphs, "meta").batch()).values.sum().backward()
     assert network.head[0].weight.grad.is_meta
+
+
+@pytest.mark.parametrize("edges", [None, "reals"])
+@pytest.mark.parametrize("name", [name for name in list_pools() if get_pool(name, 6).static])
+def test_no_static_method_searches_in_a_padded_step(name, edges, monkeypatch):
+    monkeypatch.setitem(SETUPS, name, (edges, None, {"levels": [name, "ndp", name]}))
+    test_a_padded_step_reads_no_value(name)
 
 
 def test_only_batches_in_a_fixed_order_are_sure_to_fit():

@@ -3,10 +3,11 @@ import json
 import pytest
 import torch
 from helpers import CUDA, fit, random_graphs, to_data
-from lightning.pytorch import Callback
+from lightning.pytorch import Callback, Trainer
 
-from poolx.data import Loaded, Packed, Source
-from poolx.training import module, padding, replay
+from poolx.data import GraphData, Loaded, Packed, Source
+from poolx.models import Hierarchical
+from poolx.training import GraphModule, module, padding, replay
 
 EMA = {"class_path": "EMAWeightAveraging", "init_args": {"decay": 0.5}}
 SETUPS = {
@@ -39,7 +40,6 @@ class Peek(Callback):
 
 def train(device, *flags, **options):
     common = ["--data.source=test_replay.Graphs", "--data.batch_size=10", "--model.lr=0.001"]
-    common += ["--model.replay=true"]
     return fit(
         *common, *flags, "--model.network.dropout=0", f"--trainer.accelerator={device}", **options
     )
@@ -103,3 +103,13 @@ def test_a_run_says_why_it_is_not_replayed(flags, reason, device, replayed, monk
     train(device, *flags, epochs=1)
     assert not replayed
     assert reason in said[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*(val_dataloader|GPU available)")
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_pooling_that_is_not_precomputed_is_not_replayed(device, replayed):
+    data = GraphData(Graphs())
+    model = GraphModule(lambda schema: Hierarchical(schema, ["biconnected"]), data.schema)
+    trainer = Trainer(accelerator=device, devices=1, max_epochs=1, logger=False)
+    trainer.fit(model, data.train_dataloader())
+    assert (trainer.global_step, replayed) == (1, [])

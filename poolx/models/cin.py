@@ -28,7 +28,7 @@ class CIN(Network):
         layers: How many message-passing layers there are.
         dropout: The share of each layer's output that is dropped in training.
         norm: As for `GIN`.
-        readout: Whether each dimension's cells are summed, averaged, or both.
+        readout: Whether each dimension's cells are summed or averaged. See `TypePooling` for more.
     """
 
     def __init__(

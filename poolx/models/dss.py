@@ -29,7 +29,7 @@ class DSSGNN(Network):
         layers: How many message-passing layers there are.
         dropout: The share of each layer's output that is dropped in training.
         norm: As for `GIN`.
-        readout: Whether each subgraph's nodes are summed, averaged, or both.
+        readout: Whether each subgraph's nodes are summed or averaged. See `TypePooling` for more.
     """
 
     def __init__(

@@ -16,7 +16,7 @@ class GIN(Hierarchical):
         dropout: The share of each layer's output that is dropped in training.
         norm: Normalise each node over its features, or each feature over the batch. If absent,
             the latter, unless all nodes have the same features.
-        readout: Whether the nodes are summed, averaged, or both.
+        readout: Whether the nodes are summed or averaged. See `TypePooling` for more.
         type_pooling: Read out each `node_type` by itself.
     """
 

@@ -39,7 +39,7 @@ class Hierarchical(Network):
         dropout: The share of each layer's output that is dropped in training.
         norm: Normalise each node over its features, or each feature over the batch. If absent,
             the latter, unless all nodes have the same features.
-        readout: Whether each level's nodes are summed, averaged, or both.
+        readout: Whether each level's nodes are summed or averaged. See `TypePooling` for more.
         type_pooling: Read out each `node_type` of the input by itself, as each level is.
     """
 

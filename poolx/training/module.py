@@ -43,7 +43,7 @@ class GraphModule(LightningModule):
         min_lr: See `schedule`.
         loss_weights: The weights of the pools' auxiliary losses by name; 1 for those not named.
         replay: On CUDA, pad batches to one shape and replay each whole step as a CUDA graph, if
-            nothing stands in the way. A run says what does. This has been tested on CPUs only.
+            nothing stands in the way. A run says what does.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class GraphModule(LightningModule):
         patience: int = 20,
         min_lr: float = 1e-5,
         loss_weights: dict[str, float] | None = None,
-        replay: bool = False,
+        replay: bool = True,
     ) -> None:
         super().__init__()
         self.network = build(network, schema, members)
@@ -84,8 +84,8 @@ class GraphModule(LightningModule):
     def on_train_start(self) -> None:
         if not self.replay or self.device.type not in DEVICES:
             return
-        known = type(self) is GraphModule and self.network.takes_padding
-        if reason := obstacle(self.trainer) if known else "this model":
+        subclassed = type(self) is not GraphModule  # Its steps may expect a Batch.
+        if reason := "this model" if subclassed else obstacle(self.trainer, self.network):
             rank_zero_info(f"Steps run without CUDA graphs, because of {reason}.")
         else:
             self._replays = Replays(self, self._loss, self._scored)

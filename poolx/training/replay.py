@@ -13,6 +13,7 @@ from torch.optim import Optimizer
 from torch_geometric.data import Batch, Data
 
 from poolx.data import Loader
+from poolx.models import Network
 from poolx.structure import Array
 from poolx.training.padding import Padding, Resident
 from poolx.training.run import Run
@@ -35,9 +36,11 @@ _BYSTANDERS = (
 )
 
 
-def obstacle(trainer: Trainer) -> str | None:
+def obstacle(trainer: Trainer, network: Network) -> str | None:
     """What keeps this trainer's steps from being replayed, if anything."""
     loader, device = trainer.train_dataloader, trainer.strategy.root_device
+    if not network.takes_padding:
+        return "this model"
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
         if not isinstance(callback, _BYSTANDERS):
             return f"the callback {type(callback).__name__}"
@@ -49,6 +52,9 @@ def obstacle(trainer: Trainer) -> str | None:
         return "anomaly detection or deterministic algorithms"
     if not isinstance(loader, Loader):
         return "a loader that is not GraphData's"
+    precompute = network.precompute
+    if precompute and not all(precompute.structures(loader.graphs.batch(loader.ids[:1]))):
+        return "pooling that is not precomputed"
     if 3 * loader.graphs.nbytes > torch.cuda.mem_get_info(device)[0]:
         return "data that takes over a third of the free memory"
     return None

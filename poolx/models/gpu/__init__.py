@@ -12,5 +12,5 @@ from poolx.models.norms import Real
 def fused_layer(
     x: Tensor, graph: Graph, conv: GINE, norm: nn.Module, real: Real, rectify: bool
 ) -> Tensor:
-    h = normalised(conv.up(gathered(x, conv.eps, graph)), conv.norm, real, rectify=True)
+    h = normalised(conv.up(gathered(x, conv.eps, graph, real)), conv.norm, real, rectify=True)
     return normalised(conv.down(h), norm, real, rectify)

@@ -11,6 +11,7 @@ import triton.language as tl
 from torch import Tensor
 
 from poolx.graph import Graph
+from poolx.models.norms import Real
 
 _EDGES, _COLUMNS = 32, 64
 
@@ -18,10 +19,10 @@ _EDGES, _COLUMNS = 32, 64
 _EDGES_PER_COPY, _MOST_COPIES = 64, 32
 
 
-def gathered(x: Tensor, eps: Tensor, graph: Graph) -> Tensor:
+def gathered(x: Tensor, eps: Tensor, graph: Graph, real: Real) -> Tensor:
     """The edge weights get no gradient: those of a padded batch are data."""
     weight = None if graph.edge_weight is None else graph.edge_weight.to(x.dtype)
-    given = (x, eps, graph.edge_attr, graph.edge_code, weight, graph.edge_index)
+    given = (x, eps, graph.edge_attr, graph.edge_code, weight, real.mask, graph.edge_index)
     return _Gathered.apply(*(None if tensor is None else tensor.contiguous() for tensor in given))
 
 
@@ -35,7 +36,7 @@ class _Gathered(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        x, _, table, _, _, edge_index = given = ctx.saved_tensors
+        x, _, table, *_, edge_index = given = ctx.saved_tensors
         rows, width = 0 if table is None else len(table), x.size(1)
         copies = min(edge_index.size(1) // (_EDGES_PER_COPY * max(rows, 1)) + 1, _MOST_COPIES)
         sizes = [x.numel(), copies * rows * width, 1]
@@ -43,7 +44,7 @@ class _Gathered(torch.autograd.Function):
         _launch(_backward, given, grads[0].contiguous(), x_grad, eps_grad, table_grad, rows, copies)
         table_grad = table_grad.view(copies, rows, width)
         summed = None if table is None else table_grad.sum(dim=0) if copies > 1 else table_grad[0]
-        return x_grad.view_as(x), eps_grad, summed, None, None, None
+        return x_grad.view_as(x), eps_grad, summed, None, None, None, None
 
 
 def _launch(kernel: Any, given: tuple[Any, ...], *others: Any) -> None:
@@ -53,13 +54,15 @@ def _launch(kernel: Any, given: tuple[Any, ...], *others: Any) -> None:
 
 
 @triton.jit
-def _terms(x, eps, table, code, weight, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS):
+def _terms(x, eps, table, code, weight, real, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS):
     """A block's terms before the ReLU, their factors, their places, and which are own terms."""
     e = tl.program_id(0).to(tl.int64) * EDGES + tl.arange(0, EDGES)[:, None]
     f = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
-    is_edge, inside = e < edges, (e < edges + nodes) & (f < WIDTH)
+    is_edge = e < edges
     source = tl.where(is_edge, tl.load(edge_index + e, is_edge), e - edges) * WIDTH + f
-    target = tl.where(is_edge, tl.load(edge_index + edges + e, is_edge), e - edges) * WIDTH + f
+    node = tl.where(is_edge, tl.load(edge_index + edges + e, is_edge), e - edges)
+    # The filler's edges all end in one node, where they would wait for each other.
+    inside, target = tl.load(real + node, node < nodes, 0) & (f < WIDTH), node * WIDTH + f
     term, factor = tl.load(x + source, inside, 0), tl.where(is_edge, 1, 1 + tl.load(eps))
     if weight is not None:
         factor *= tl.load(weight + e, is_edge, 1)
@@ -74,23 +77,23 @@ def _terms(x, eps, table, code, weight, edge_index, edges, nodes, WIDTH, EDGES, 
 
 @triton.jit(do_not_specialize=["edges", "nodes"])
 def _forward(
-    x, eps, table, code, weight, edge_index, edges, nodes, out,
+    x, eps, table, code, weight, real, edge_index, edges, nodes, out,
     WIDTH: tl.constexpr, EDGES: tl.constexpr, COLUMNS: tl.constexpr,
 ):  # fmt: skip
     term, factor, _, target, _, _, inside = _terms(
-        x, eps, table, code, weight, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS
+        x, eps, table, code, weight, real, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS
     )
     tl.atomic_add(out + target, factor * term, inside, sem="relaxed")
 
 
 @triton.jit(do_not_specialize=["edges", "nodes", "rows", "copies"])
 def _backward(
-    x, eps, table, code, weight, edge_index, edges, nodes,
+    x, eps, table, code, weight, real, edge_index, edges, nodes,
     grad, x_grad, eps_grad, table_grad, rows, copies,
     WIDTH: tl.constexpr, EDGES: tl.constexpr, COLUMNS: tl.constexpr,
 ):  # fmt: skip
     term, factor, source, target, entry, is_edge, inside = _terms(
-        x, eps, table, code, weight, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS
+        x, eps, table, code, weight, real, edge_index, edges, nodes, WIDTH, EDGES, COLUMNS
     )
     arriving = tl.load(grad + target, inside, 0)
     tl.atomic_add(x_grad + source, factor * arriving, inside, sem="relaxed")
