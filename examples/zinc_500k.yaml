@@ -7,7 +7,7 @@ model:
   network:
     class_path: poolx.models.Hierarchical
     init_args:
-      width: 128
+      width: 96
       layers: 0
       conv: gin+
       norm: layer  # With Muon, the noise of batch statistics is what keeps the error up.
@@ -22,12 +22,13 @@ model:
                   init_args: {max_size: 18, loose_edges: true}
             reduce: mean
             connect: overlap
-          layers: 6
+          layers: 5
           exchange: true
           embed_size: true
+  members: 2  # One network of this size does little better than one of 100,000 parameters.
   optimizer: muon
-  lr: 0.003
+  lr: 0.005
   weight_decay: 0.05
   schedule: linear
 trainer:
-  max_epochs: 600
+  max_epochs: 280
