@@ -142,7 +142,7 @@ def _over_batch(
     row, f, place, inside = _block(rows, WIDTH, HEIGHT, COLUMNS)
     count, column = tl.load(total), f < WIDTH
     mean, variance = tl.load(running_mean + f, column, 0), tl.load(running_var + f, column, 1)
-    writes = column & (tl.program_id(0) == 0)
+    writes = f < tl.where(tl.program_id(0) == 0, WIDTH, 0)
     if count > 1:
         offset = tl.load(sums + f, column, 0) / count
         old_mean, old_variance = mean, variance
