@@ -59,7 +59,7 @@ def test_the_padded_step_equals_the_plain_one(setup, kernels, device, monkeypatc
     padded = copy.deepcopy(plain.double()).to(device)
     padding, shapes = padding_for(graphs, device), []
     lone = np.flatnonzero(np.diff(graphs.ptr["x"]) <= 1)[:1]
-    for ids in (np.arange(8), np.arange(20, 23), lone):
+    for ids in (np.arange(8), np.arange(8, 16), np.arange(20, 23), lone):
         assert padding.fits(ids)
         padding.choose(ids)
         batch, expected = padding.batch(), graphs.batch(ids)
@@ -71,7 +71,7 @@ def test_the_padded_step_equals_the_plain_one(setup, kernels, device, monkeypatc
         for found in values:
             found.square().sum().backward()
         grads = ([p.grad for p in network.parameters()] for network in (plain, padded))
-        assert_close(*grads, check_device=False, rtol=1e-5, atol=1e-6)
+        assert_close(*grads, check_device=False)
         assert_close(plain.state_dict(), padded.state_dict(), check_device=False)
     assert all(found == shapes[0] for found in shapes)
 

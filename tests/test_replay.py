@@ -65,7 +65,18 @@ def test_replaying_trains_to_the_same_result(setup, device, replayed):
     found = train(device, *SETUPS[setup])
     assert len(replayed) == 2 * (5 + 1)
     for split in ("val", "test"):
-        assert found[split] == pytest.approx(plain[split], rel=2e-3)
+        assert found[split] == pytest.approx(plain[split], rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["ring_pooling", "named_pooling"])
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_the_packaged_models_train_to_the_same_result(model, device, replayed):
+    flags = ["-c", f"models/{model}.yaml", "--data.source=test_training.Rings"]
+    flags += ["--data.batch_size=4", "--trainer.gradient_clip_val=1"]
+    flags += [f"--trainer.accelerator={device}"]
+    found = fit(*flags)
+    assert bool(replayed) == (model == "ring_pooling")
+    assert found["test"] == pytest.approx(fit(*flags, "--model.replay=false")["test"], rel=1e-3)
 
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
@@ -74,7 +85,7 @@ def test_oversized_batches_take_the_plain_step(device, replayed, monkeypatch):
     found = train(device, *SETUPS["muon"])
     assert 2 < len(replayed) < 12
     plain = train(device, *SETUPS["muon"], "--model.replay=false")
-    assert found["test"] == pytest.approx(plain["test"], rel=2e-3)
+    assert found["test"] == pytest.approx(plain["test"], rel=1e-3)
 
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
@@ -84,7 +95,7 @@ def test_a_replayed_run_resumes(device, replayed):
     groups = torch.load("cut/last.ckpt", weights_only=True)["optimizer_states"][0]["param_groups"]
     assert [(group["lr"], group["capturable"]) for group in groups] == [(0.001, False)] * 2
     resumed = fit("--ckpt_path=cut/last.ckpt", f"--trainer.accelerator={device}", folder="cut")
-    assert resumed["val"] == pytest.approx(train(device, *flags)["val"], rel=2e-3)
+    assert resumed["val"] == pytest.approx(train(device, *flags)["val"], rel=1e-3)
 
 
 @pytest.mark.parametrize(
