@@ -49,6 +49,8 @@ DATA = {"ZINC": (3840, 64), "molhiv": (3840, 64), "DD": (240, 8)}  # Graphs, and
 
 
 class Clock(Timer):
+    """A `Timer`, since a callback of an unknown kind keeps steps from being replayed."""
+
     def __init__(self):
         super().__init__()
         self.starts, self.seconds = [], []

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from poolx.assignment import add_losses
 from poolx.errors import at_least
 from poolx.models.network import Network, Output
 from poolx.schema import Schema
@@ -52,4 +53,4 @@ def build(network: Callable[[Schema], Network], schema: Schema, members: int) ->
 def mean_losses(parts: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
     if len(parts) == 1:
         return parts[0]
-    return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
+    return {name: total / len(parts) for name, total in add_losses(parts).items()}

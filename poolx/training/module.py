@@ -96,11 +96,10 @@ class GraphModule(LightningModule):
         self._replays = None
 
     def training_step(self, batch: Batch | Array) -> Tensor:
-        self._replayed = self._replays is not None and not isinstance(batch, Data)
-        if self._replays is not None and self._replayed:
-            losses = {"loss": self._replays.train(batch)}
+        if self._replays is None or isinstance(batch, Data):
+            self._replayed, losses = False, self._named_losses(batch)
         else:
-            losses = self._named_losses(batch)
+            self._replayed, losses = True, {"loss": self._replays.train(batch)}
         # Logging each step would cost as much as a small step does.
         self._losses.append({name: loss.detach() for name, loss in losses.items()})
         own = losses.pop("loss")
